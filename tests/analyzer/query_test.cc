@@ -265,14 +265,15 @@ TEST_F(QueryTest, ConstantsFailOnlyWhereRowsReachThem) {
 
 TEST_F(QueryTest, RefusesWhatIsTooDeepOrTooLarge) {
   session_.AddView("itself", "SELECT * FROM itself");
-  ast::ExprPtr sum = ast::MakeColumnRef({"id"});
+  std::vector<ast::ExprPtr> levels{ast::MakeColumnRef({"id"})};
+  while (levels.size() <= kMaxPlanDepth) levels.push_back(ast::MakeCall("abs", {levels.back()}));
   Thread([&] {
     ExpectErrors({{"SELECT * FROM itself", "nested more than 5000 levels"}});
-    for (size_t i = 0; i < kMaxPlanDepth; ++i) sum = ast::MakeCall("abs", {sum});
-    EXPECT_THAT(ErrorOf(session_.Run(ast::MakeRelation(ast::Select{{sum}}, {Must(ParseQuery("TABLE staff"))}))),
-                HasSubstr("nested more than 5000 levels"));
-    sum = nullptr;
+    const auto select = ast::MakeRelation(ast::Select{{levels.back()}}, {Must(ParseQuery("TABLE staff"))});
+    EXPECT_THAT(ErrorOf(session_.Run(select)), HasSubstr("nested more than 5000 levels"));
   }).Join();
+  // One at a time: unoptimized destructors would nest deeper than the thread sanitizer's 65,536 calls.
+  while (!levels.empty()) levels.pop_back();
 }
 
 }  // namespace
