@@ -22,7 +22,8 @@ _sessions: dict[tuple[str, ...], Session] = {}  # By their engines' arguments.
 
 def find_program() -> str:
     installed, built = PACKAGES.parent.parent.parent / "bin/spate", PACKAGES.parent / "build/bin/spate"
-    for candidate in (str(installed), str(built), "spate"):
+    under_test = os.environ.get("SPATE_PROGRAM", "")  # Such as a build with sanitizers.
+    for candidate in (under_test, str(installed), str(built), "spate"):
         if program := shutil.which(candidate):
             return program
     raise FileNotFoundError("There is no program `spate` beside this package or on the PATH.")
