@@ -29,6 +29,10 @@ endforeach()
 # Its fault tests write to real sinks.
 target_sources(streaming_test PRIVATE connectors/support.cc)
 target_link_libraries(streaming_test PRIVATE spate_connectors)
+# They take longer than all other tests together, so they start first and run in two halves.
+add_test(NAME streaming_2 COMMAND streaming_test --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+set_tests_properties(streaming PROPERTIES COST 1000 ENVIRONMENT "GTEST_TOTAL_SHARDS=2;GTEST_SHARD_INDEX=0")
+set_tests_properties(streaming_2 PROPERTIES COST 1000 ENVIRONMENT "GTEST_TOTAL_SHARDS=2;GTEST_SHARD_INDEX=1")
 
 # The API is tested as users get it.
 file(GLOB api_sources CONFIGURE_DEPENDS api/*.cc)
