@@ -215,6 +215,17 @@ def test_ctrl_c_ends_the_work_at_hand_and_not_the_shell(terminal, deliver):
     assert shell.process.wait(PATIENCE_SECONDS) == 0
 
 
+def test_ctrl_c_says_that_the_rest_of_the_line_was_not_run(terminal, deliver):
+    shell = terminal()
+    deliver(("pen", 20, 0))
+    shell.enter(f"SELECT sum(amount) FROM STREAM {ORDERS}; CREATE TABLE later (n INT);")
+    shell.expect("|20 ")
+    shell.type("\x03")
+    shell.expect("OPERATION_CANCELED")
+    shell.enter("TABLE later;")
+    shell.expect("TABLE_OR_VIEW_NOT_FOUND")
+
+
 def test_history_outlives_the_shell(terminal):
     first = terminal()
     first.enter("SELECT 6 *")

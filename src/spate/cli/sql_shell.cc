@@ -163,13 +163,18 @@ class InteractiveShell {
   bool RunAll(const std::vector<std::string_view>& statements) {
     const Cancellation& cancellation = interrupts_.cancellation();
     for (const std::string_view sql : statements) {
-      if (IsFarewell(sql)) return false;
-      const Result<Statement> statement = runner_.Parse(sql);
-      const Status status = statement.ok() ? runner_.Run(*statement, cancellation) : statement.error();
-      if (!status.ok()) PrintError(status.error(), cancellation.cancelled() ? "\n" : "");
-      if (!status.ok() || cancellation.cancelled()) break;
+      if (IsFarewell(sql) && !cancellation.cancelled()) return false;
+      const Status status = RunOne(sql, cancellation);
+      if (status.ok()) continue;
+      PrintError(status.error(), cancellation.cancelled() ? "\n" : "");
+      break;
     }
     return true;
+  }
+
+  Status RunOne(std::string_view sql, const Cancellation& cancellation) {
+    SPATE_TRY(cancellation.Check());  // Ctrl-C may have ended the one before without an error.
+    return runner_.Run(SPATE_TRY(runner_.Parse(sql)), cancellation);
   }
 
   StatementRunner& runner_;
