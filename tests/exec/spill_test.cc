@@ -50,6 +50,7 @@ INSTANTIATE_TEST_SUITE_P(
     testing::Values(
         "SELECT k, count(*), sum(id), first(id), last(s), collect_list(id) FROM a GROUP BY k",
         "SELECT k, count(DISTINCT s), max(s) FROM a GROUP BY k", "SELECT DISTINCT k, s FROM a",
+        "SELECT explode(sequence(1, n)) FROM (SELECT count(DISTINCT k) + count(*) n FROM a)",
         "SELECT k, session_window(timestamp_seconds(id), '1 hour') w, first(s), count(*) FROM a GROUP BY k, w",
         "SELECT * FROM a ORDER BY s DESC -- in order",
         "SELECT id, array(s) FROM a ORDER BY k % 100 NULLS LAST, length(s) -- in order",

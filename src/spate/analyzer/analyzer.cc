@@ -38,6 +38,7 @@ Result<PlanPtr> OptimizeWith(const PlanPtr& plan, const Context& context, Functi
   PlanPtr optimized = analysis::FoldConstants(plan, context);
   optimized = SPATE_TRY(analysis::PushFilters(optimized, *context.settings));
   optimized = analysis::PruneColumns(pass(optimized), plan->output, *context.settings);
+  optimized = SPATE_TRY(analysis::SplitDistinctCounts(optimized, *context.settings));
   optimized = analysis::MergeProjections(analysis::ProjectTo(optimized, plan->output));
   // The passes keep ids, but a column may have lost the name or the nullability that it had at the top.
   const auto* project = optimized->as<plan::Project>();

@@ -14,6 +14,9 @@ Result<PlanPtr> PushFilters(const PlanPtr& plan, const Settings& settings);
 // Reads and computes only what the `needed` columns depend on.
 PlanPtr PruneColumns(const PlanPtr& plan, const Attributes& needed, const Settings& settings);
 
+// Turns count(DISTINCT) into two aggregations. The values are then keys, which threads share and which can spill.
+Result<PlanPtr> SplitDistinctCounts(const PlanPtr& plan, const Settings& settings);
+
 // Joins projections that follow one another, drops those that do nothing, and brings each limit next to its sort.
 PlanPtr MergeProjections(const PlanPtr& plan);
 
