@@ -1,5 +1,5 @@
 # A module includes only modules above it, which the build checks.
-spate_module(base fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
+spate_module(base fmt::fmt Threads::Threads ${CMAKE_DL_LIBS} $<LINK_ONLY:Arrow::arrow_shared>)
 spate_module(types spate_base Arrow::arrow_shared absl::time nlohmann_json::nlohmann_json PkgConfig::xxhash)
 spate_module(storage spate_base aws-cpp-sdk-s3 $<LINK_ONLY:aws-cpp-sdk-core> CURL::libcurl)
 spate_module(formats spate_types spate_storage Parquet::parquet_shared simdjson::simdjson ICU::uc absl::strings)

@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <fstream>
 
-#include <malloc.h>
 #include <unistd.h>
+
+#include "spate/base/freed_memory.h"
 
 namespace spate {
 namespace {
@@ -17,20 +18,6 @@ size_t LowestLimit(const std::string& root, std::string group, const char* file)
     if (group.empty()) return lowest;
     group.resize(group.rfind('/'));
   }
-}
-
-size_t PageBytes() { return static_cast<size_t>(sysconf(_SC_PAGESIZE)); }
-
-// An allocator keeps freed memory for a while, such as the arrays that a table has outgrown. Near the limit it must
-// not.
-void TrimIfNear(size_t limit, size_t growth) {
-  constexpr size_t kLeastStep = size_t{4} << 20;
-  static std::atomic<size_t> growth_since_check = 0;
-  if ((growth_since_check += growth) < std::max(limit / 32, kLeastStep)) return;
-  growth_since_check = 0;
-  size_t mapped = 0, resident = 0;
-  std::ifstream("/proc/self/statm") >> mapped >> resident;
-  if (resident * PageBytes() > limit / 4 * 3) malloc_trim(0);
 }
 
 }  // namespace
@@ -50,7 +37,7 @@ void MemoryShare::Set(size_t bytes) {
 }
 
 size_t AvailableMemory() {
-  size_t bytes = static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) * PageBytes();
+  size_t bytes = static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) * static_cast<size_t>(sysconf(_SC_PAGESIZE));
   std::ifstream groups("/proc/self/cgroup");
   for (std::string line; std::getline(groups, line);) {
     const size_t path = line.find(":/");

@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "spate/base/freed_memory.h"
 #include "spate/base/memory_budget.h"
 #include "spate/exec/exchange.h"
 #include "spate/io/drain.h"
@@ -41,7 +42,7 @@ Result<Block> ReadSpilled(const StoredBlock& stored, const SpillFile& file) {
 
 struct BlockStore::Shared {
   Shared(size_t count, MemoryBudget* budget, Place place)
-      : lists(count), place(place), file(budget ? budget->spill_folder() : ""), share(budget) {}
+      : lists(count), place(place), budget(budget), file(budget ? budget->spill_folder() : ""), share(budget) {}
 
   bool TryHold(size_t bytes) {
     const std::lock_guard lock(mutex);
@@ -51,7 +52,10 @@ struct BlockStore::Shared {
   }
 
   Result<Block> Take(StoredBlock stored) {
-    if (stored.codec) return ReadSpilled(stored, file);
+    if (stored.codec) {
+      TrimIfOver(budget->limit());
+      return ReadSpilled(stored, file);
+    }
     const std::lock_guard lock(mutex);
     share.Set(share.bytes() - stored.bytes);
     return std::move(stored.block);
@@ -59,6 +63,7 @@ struct BlockStore::Shared {
 
   std::vector<std::vector<StoredBlock>> lists;
   Place place;
+  const MemoryBudget* budget;
   SpillFile file;
   std::mutex mutex;
   MemoryShare share;
@@ -88,6 +93,7 @@ Status BlockStore::Add(size_t list, Block block) {
   const size_t bytes = block.ByteSize();
   StoredBlock stored =
       shared_->TryHold(bytes) ? StoredBlock{std::move(block), bytes} : SPATE_TRY(Spill(block, shared_->file));
+  if (stored.codec) TrimIfOver(shared_->budget->limit());
   shared_->lists[list].push_back(std::move(stored));
   return {};
 }

@@ -1,5 +1,7 @@
 #include "spate/state/key_group_queue.h"
 
+#include "spate/base/freed_memory.h"
+
 namespace spate {
 
 Status KeyGroupQueue::Flush() {
@@ -9,10 +11,12 @@ Status KeyGroupQueue::Flush() {
     group.older.push_back(SPATE_TRY(file_.Append(entries)));
   }
   buffered_ = 0;
+  TrimIfOver(memory_limit_);
   return {};
 }
 
 Result<bool> KeyGroupQueue::ReadRun(size_t key_group, size_t index, Buffer<char>& into) const {
+  TrimIfOver(memory_limit_);
   const Group& group = groups_[key_group];
   if (index < group.older.size()) {
     SPATE_TRY(file_.Read(group.older[index], into));

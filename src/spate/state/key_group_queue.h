@@ -14,7 +14,7 @@ namespace spate {
 class KeyGroupQueue {
  public:
   explicit KeyGroupQueue(const MemoryBudget& budget)
-      : file_(budget.spill_folder()), buffer_bytes_(budget.buffer_bytes()) {}
+      : file_(budget.spill_folder()), memory_limit_(budget.limit()), buffer_bytes_(budget.buffer_bytes()) {}
 
   // `append` adds one entry to the Buffer<char> that it is given.
   Status Push(size_t key_group, auto append) {
@@ -40,6 +40,7 @@ class KeyGroupQueue {
   Status Flush();
 
   SpillFile file_;
+  size_t memory_limit_;
   size_t buffer_bytes_;
   size_t buffered_ = 0;
   std::array<Group, kKeyGroups> groups_;
