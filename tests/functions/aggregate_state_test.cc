@@ -1,9 +1,11 @@
 #include <algorithm>
 #include <random>
 
+#include "spate/analyzer/analyzer.h"
 #include "spate/exec/evaluator.h"
 #include "spate/exec/planner.h"
 #include "spate/functions/registry.h"
+#include "spate/sql/parser.h"
 #include "spate/types/column_ops.h"
 #include "spate/types/row_codec.h"
 #include "tests/support/check.h"
@@ -88,7 +90,8 @@ struct BoundCall {
 
 BoundCall Bind(TestSession& session, std::string_view sql) {
   BoundCall bound;
-  const PlanPtr query = Must(session.Prepare(sql));
+  // Not optimized, which would take count(DISTINCT) apart.
+  const PlanPtr query = Must(Analyze(Must(ParseQuery(sql)), session, session.context()));
   ForEachNode(*query, [&](const Plan& node) {
     if (!node.as<plan::Aggregate>()) return;
     const plan::AggregateCall& call = node.as<plan::Aggregate>()->aggregates[0];
